@@ -1,10 +1,11 @@
 """The default generator at 1024 px, beside OpenVINO on the same weights, in alternating rounds.
 
+A ratio is the median of each round's own, since a shared machine's speed drifts. The first round only warms up.
+
 python -m benchmarks.rendering [--accuracy]
 """
 
 import argparse
-import statistics
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +17,7 @@ from stimuli.generators.base import to_uint8
 from stimuli.rendering import has_fast_bfloat16, in_lanes
 from tests.support.openvino import compile_network
 
-FACES, ROUNDS = 10, 3
+FACES, ROUNDS = 10, 9
 
 
 def speed() -> None:
@@ -37,12 +38,13 @@ def speed() -> None:
     for _ in range(ROUNDS + 1):
         for name, run in runs.items():
             times[name].append(seconds(run) / FACES)
-    medians = {name: statistics.median(values[1:]) for name, values in times.items()}
-    for name, median in medians.items():
-        peer = min(
-            value for key, value in medians.items() if key == "OpenVINO f32" or ("bf16" in name and "VINO" in key)
+    for name, own in times.items():
+        peers = [taken for key, taken in times.items() if key == "OpenVINO f32" or ("bf16" in name and "VINO" in key)]
+        ratios = (np.min(peers, 0) / own)[1:]
+        print(
+            f"{name:30} {1000 * np.median(own[1:]):5.0f} ms an image, "
+            f"{np.median(ratios):.2f}× (rounds from {ratios.min():.2f} to {ratios.max():.2f})"
         )
-        print(f"{name:30} {1000 * median:5.0f} ms an image, {peer / median:.2f}×")
 
 
 def accuracy() -> None:

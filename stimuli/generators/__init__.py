@@ -1,5 +1,7 @@
 """Generators by name. Importing this module, and listing the names, needs no torch."""
 
+import ctypes
+import platform
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +30,7 @@ def load_generator(name: str = DEFAULT_GENERATOR) -> "Generator":
 def _load(folder: Path) -> "Generator":
     import torch
 
+    _keep_freed_memory()
     generator: Generator
     if folder.name == DEFAULT_GENERATOR:
         from stimuli.generators.mobile import MobileStyleGAN
@@ -40,3 +43,11 @@ def _load(folder: Path) -> "Generator":
         (file,) = (*folder.glob("*.safetensors"), *folder.glob("*.pkl"))
         generator = StyleGAN2(folder.name, read_checkpoint(file))
     return generator.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives freed memory straight back to the system, and faulting it in again is a third of a gradient's time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, size in ((trim_threshold, 2**30), (top_pad, 2**26), (mmap_threshold, 2**25)):
+            ctypes.CDLL(None).mallopt(option, size)
