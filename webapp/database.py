@@ -5,6 +5,7 @@ Code that checks and then writes calls `lock` first.
 """
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -22,6 +23,7 @@ from webapp.models.base import Base
 
 MIGRATION_LOCK = 0x64656C746177  # "deltaw", as a PostgreSQL advisory lock
 WAIT_SECONDS = 10
+HURRIED_TRIES = 500
 
 
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
@@ -34,6 +36,17 @@ def lock(row: Base) -> None:
     touch = sa.update(state.mapper).where(key == getattr(row, key.name)).values({key: key})
     db.session.execute(touch, execution_options={"synchronize_session": False})
     db.session.refresh(row)
+
+
+def hurry_to_write(connection: sa.Connection) -> None:
+    """Go ahead of SQLite's other writers, whose tries for its one lock come up to 100 ms apart."""
+    if isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        driver.execute("PRAGMA busy_timeout = 1")
+        for _ in range(HURRIED_TRIES):
+            with suppress(sqlite3.OperationalError):  # if it lasts, the first write reports it
+                driver.execute("BEGIN IMMEDIATE")
+                break
+        driver.execute(f"PRAGMA busy_timeout = {1000 * WAIT_SECONDS}")
 
 
 def purge_deleted() -> None:

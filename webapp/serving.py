@@ -36,7 +36,7 @@ class WebServer(BaseApplication):
             "backlog": BACKLOG,
             "workers": processes,
             "worker_class": "gthread",
-            "threads": 32,  # a slow connection or a waiting save each hold one
+            "threads": 64,  # a slow connection or a waiting save each hold one
             "worker_connections": CONNECTIONS,
             "keepalive": 10,
             "preload_app": True,

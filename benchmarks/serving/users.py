@@ -1,8 +1,10 @@
 """Locust's users. This file runs in Locust's own environment, and LOAD_PLAN tells it what to send."""
 
 import csv
+import gc
 import json
 import os
+import random
 import re
 import secrets
 import time
@@ -15,6 +17,7 @@ PLAN = json.loads(os.environ["LOAD_PLAN"])
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 requests = []
+gc.disable()  # or Locust's own pauses would be timed as the server's
 
 
 @events.init.add_listener
@@ -53,6 +56,9 @@ class Deltaw(FastHttpUser):
 
 class Participant(Deltaw):
     """Loads the page and every image, and answers at the game's pace until it is time to make room for another."""
+
+    def on_start(self):
+        time.sleep(random.random())  # Locust starts each second's users all at once
 
     @task
     def take_part(self):

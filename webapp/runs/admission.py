@@ -6,7 +6,6 @@ Every change to who holds a place is made under the study's lock.
 import secrets
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import count
 from typing import Literal
 
 import sqlalchemy as sa
@@ -48,28 +47,26 @@ def find_run(study: Study, person: str) -> Run | None:
 
 def check_admission(study: Study, person: str) -> None:
     """Raise `NotAdmittedError` if a newcomer would be turned away now."""
-    if study.simulated or study.status == StudyStatus.DRAFT:
-        raise NotAdmittedError("not_open")
-    if study.status != StudyStatus.OPEN:
-        raise NotAdmittedError("paused" if study.status == StudyStatus.PAUSED else "closed")
-    siblings = [sibling.id for sibling in _siblings(study)]
-    if siblings and db.session.scalar(sa.select(sa.exists().where(Run.study_id.in_(siblings), Run.person == person))):
-        raise NotAdmittedError("sibling")
     if _is_full(study):
-        raise NotAdmittedError("full")
+        release_abandoned(study)
+    _check(study, _siblings(study), person)
 
 
 def admit(study: Study, arrival: Arrival) -> Run:
-    """The person's run, made now if they have none."""
+    """The person's run, made now if they have none. Saves wait for the lock, so the slow steps come before it."""
+    release_abandoned(study)
+    settings, siblings = study.settings, _siblings(study)
+    draft = new_run(study, stimuli_of(study).info, RunKind.REAL, _free_slot(study))
     try:
         # Siblings are locked too, always in the same order, so that nobody enters two of them at once.
-        for member in sorted([study, *_siblings(study)], key=lambda member: member.id):
+        for member in sorted([study, *siblings], key=lambda member: member.id):
             lock(member)
         run = find_run(study, arrival.person)
         if run is None:
-            _release_silent(study)
-            check_admission(study, arrival.person)
-            run = new_run(study, stimuli_of(study).info, RunKind.REAL, _free_slot(study))
+            _check(study, siblings, arrival.person)
+            slot = _free_slot(study)
+            unchanged = (slot, study.settings) == (draft.slot, settings)
+            run = draft if unchanged else new_run(study, stimuli_of(study).info, RunKind.REAL, slot)
             run.person, run.submission = arrival.person, arrival.submission
             db.session.add(run)
     except UserError:
@@ -101,7 +98,7 @@ def come_back(run: Run, arrival: Arrival) -> None:
 
 
 def release_abandoned(study: Study) -> None:
-    """Mark the runs that have been silent too long. Admission does so for itself; this is for showing counts."""
+    """Mark the runs that have been silent too long, which frees their places."""
     if db.session.scalar(sa.select(sa.exists().where(_real(study), _silent(study)))):
         lock(study)
         _release_silent(study)
@@ -131,6 +128,18 @@ def new_run(study: Study, info: SetInfo, kind: RunKind, slot: int, seed: int | N
     return Run(study_id=study.id, kind=kind, status=RunStatus.ACTIVE, seed=seed, slot=slot, plan=plan)
 
 
+def _check(study: Study, siblings: list[Study], person: str) -> None:
+    if study.simulated or study.status == StudyStatus.DRAFT:
+        raise NotAdmittedError("not_open")
+    if study.status != StudyStatus.OPEN:
+        raise NotAdmittedError("paused" if study.status == StudyStatus.PAUSED else "closed")
+    others = [sibling.id for sibling in siblings]
+    if others and db.session.scalar(sa.select(sa.exists().where(Run.study_id.in_(others), Run.person == person))):
+        raise NotAdmittedError("sibling")
+    if _is_full(study):
+        raise NotAdmittedError("full")
+
+
 def _siblings(study: Study) -> list[Study]:
     """The bar works both ways, whichever of the two studies names the other."""
     others = db.session.scalars(sa.select(Study).where(Study.id != study.id, ~Study.simulated))
@@ -151,13 +160,19 @@ def _release_silent(study: Study) -> None:
     db.session.execute(release, execution_options={"synchronize_session": False})
 
 
+def _holding(study: Study) -> sa.ColumnElement[bool]:
+    return sa.and_(_real(study), Run.status.in_(HOLDS_A_PLACE))
+
+
 def _is_full(study: Study) -> bool:
-    if study.settings.places is None:
-        return False
-    holders = sa.select(sa.func.count()).where(_real(study), Run.status.in_(HOLDS_A_PLACE), ~_silent(study))
-    return db.session.scalars(holders).one() >= study.settings.places
+    places, holders = study.settings.places, sa.select(sa.func.count()).where(_holding(study))
+    return places is not None and db.session.scalars(holders).one() >= places
 
 
 def _free_slot(study: Study) -> int:
-    held = set(db.session.scalars(sa.select(Run.slot).where(_real(study), Run.status.in_(HOLDS_A_PLACE))))
-    return next(slot for slot in count() if slot not in held)
+    """The lowest slot that nobody holds. Usually those held have no gap, and there is no need to list them."""
+    summary = sa.select(sa.func.count(Run.slot.distinct()), sa.func.max(Run.slot)).where(_holding(study))
+    count, highest = db.session.execute(summary).one()
+    if highest is None or highest == count - 1:
+        return count
+    return min(set(range(highest)) - set(db.session.scalars(sa.select(Run.slot).where(_holding(study)))))

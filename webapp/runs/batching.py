@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-BUSY_SPACING_SECONDS = 0.012
+BUSY_SPACING_SECONDS = 0.016
 
 
 class Batcher(Generic[Job, Result]):

@@ -8,7 +8,7 @@ import pydantic
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from webapp.database import db
+from webapp.database import db, hurry_to_write
 from webapp.errors import UserError
 from webapp.models.base import now
 from webapp.models.run import Run, RunStatus, Trial
@@ -71,6 +71,7 @@ def _write(uploads: list[tuple[str, list[dict[str, Any]]]]) -> list[Any]:
     """One transaction for many uploads. Returns each one's run, or None where that has gone."""
     time = now()
     with db.engine.begin() as connection:
+        hurry_to_write(connection)
         touched = connection.execute(_TOUCH, {"tokens": [token for token, _ in uploads], "now": time})
         runs = {run.token: run for run in touched}
         rows = [

@@ -1,12 +1,15 @@
 """A run's plan with its study's settings: what is shown, and how an answer becomes a row."""
 
 import json
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from cachetools import LRUCache, cached
 
 from stimuli.sets import set_folder
 from webapp.config import sets_dir
@@ -20,6 +23,7 @@ from webapp.tasks.base import PRACTICE_MISTAKES, Answer, PlannedTrial
 
 PACK_SIZE = 24
 """Images to a request."""
+CACHED_IMAGE_BYTES = 96 << 20
 
 _BY_TOKEN = (
     sa.select(Study.__table__.c.settings_json, Run.__table__.c.plan)
@@ -72,12 +76,12 @@ class Script:
             first += len(numbers)
         return described
 
-    def pack(self, number: int) -> list[bytes]:
-        """The parts of one body: consecutive images, each preceded by its length. Empty past the last."""
+    def pack(self, number: int) -> bytes:
+        """Consecutive images, each preceded by its length. Empty past the last."""
         folder = set_folder(sets_dir(), self.settings.stimulus_set)
         files = [file for trial in self.plan for file in trial["images"]]
-        images = ((folder / file).read_bytes() for file in files[number * PACK_SIZE : (number + 1) * PACK_SIZE])
-        return [len(image).to_bytes(4, "big") + image for image in images]
+        made, wanted = (folder / "set.json").stat().st_mtime_ns, files[number * PACK_SIZE : (number + 1) * PACK_SIZE]
+        return b"".join(_framed_image(str(folder), file, made) for file in wanted)
 
     def row(self, answer: Answer[Any]) -> dict[str, Any]:
         """Score an answer. What was shown comes from the plan, never from the browser."""
@@ -111,6 +115,13 @@ class Script:
 
     def all_answered(self, correct: dict[int, bool]) -> bool:
         return all(index in correct for index in range(self.practice_length, len(self.plan)))
+
+
+@cached(LRUCache(CACHED_IMAGE_BYTES, getsizeof=len), lock=threading.Lock())
+def _framed_image(folder: str, file: str, made: int) -> bytes:
+    """Runs share most of their images. `made` tells a set from an earlier one of the same name."""
+    image = Path(folder, file).read_bytes()
+    return len(image).to_bytes(4, "big") + image
 
 
 def script_for(token: str) -> Script:
