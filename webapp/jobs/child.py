@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -19,7 +20,7 @@ NICENESS = 15
 def work(function: str, arguments: dict[str, Any], pipe: Connection) -> None:
     """Send each report as (stage, done, total), and then an `Outcome`."""
     os.nice(NICENESS)
-    if sys.platform == "linux":  # a merely nice process finishes its time slice before a save may run
+    with suppress(AttributeError, OSError):  # Linux only. A merely nice process would finish its time slice first.
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # torch's threads share the cores, so must not spin
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # lets the job clear up
