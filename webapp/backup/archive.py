@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -24,8 +23,8 @@ from webapp.models.base import now
 
 CONTENTS, DATABASE, HOME = "backup.json", "database.sqlite", "home"
 # Sets are listed apart. The rest is in the snapshot, is scratch, or is made again when it is needed.
-NOT_COPIED = ("sets/*", "*.sqlite", "*.sqlite-*", "reports/*", "tmp*")
-SCRATCH = ("*.lock", "*.partial")
+NOT_COPIED = ("sets", "*.sqlite", "*.sqlite-*", "reports", "tmp*")
+SCRATCH = (".lock", ".partial")
 
 
 class Contents(BaseModel):
@@ -78,10 +77,7 @@ def restore(file: Path, progress: Progress = silent) -> Contents:
             with open_snapshot(Path(scratch, DATABASE)) as snapshot:
                 copy_rows(snapshot, db.session.connection(), progress)
             (Path(scratch, HOME) / "secret-key").chmod(0o600)
-            for path in list(_files(Path(scratch, HOME))):
-                target = home() / path.relative_to(Path(scratch, HOME))
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(path, target)
+            _move_into(Path(scratch, HOME), home())
             os.sync()
             db.session.commit()
         except sa.exc.DBAPIError as error:
@@ -91,34 +87,50 @@ def restore(file: Path, progress: Progress = silent) -> Contents:
 
 
 def _add_data_folder(archive: ZipFile, progress: Progress) -> list[str]:
-    def add(path: Path) -> None:
+    """Files go by their names within the data folder. With many thousands, path objects would double the time."""
+    root = home()
+
+    def add(name: str) -> None:
         with suppress(FileNotFoundError):  # a running build clears up after itself
-            archive.write(path, HOME / path.relative_to(home()))
+            archive.write(f"{root}/{name}", f"{HOME}/{name}")
 
     # Each set.json goes first, so that a set it calls complete has all its files by the time they are listed.
-    infos = sorted(sets_dir().glob("[!.]*/set.json"))
-    for info in infos:
+    sets = {f"sets/{info.parent.name}/set.json": info.parent for info in sorted(sets_dir().glob("[!.]*/set.json"))}
+    for info in sets:
         add(info)
-    files = [path for info in infos for path in _files(info.parent) if path != info]
-    files += [path for path in _files(home()) if not _matches(path, NOT_COPIED)]
-    for path in track([path for path in files if not _matches(path, SCRATCH)], "Copying files", progress):
-        add(path)
-    if not all(info.exists() for info in infos):
+    others = [path for path in root.iterdir() if not any(map(path.match, NOT_COPIED))]
+    names = [name for path in (*sets.values(), *others) for name in _names(path, root)]
+    for name in track(
+        [name for name in names if name not in sets and not name.endswith(SCRATCH)], "Copying files", progress
+    ):
+        add(name)
+    if not all((root / info).exists() for info in sets):
         raise UserError("A stimulus set was deleted during the backup. Run it again.")
-    return [info.parent.name for info in infos]
+    return [folder.name for folder in sets.values()]
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def _names(path: Path, root: Path) -> Iterator[str]:
+    """A file, or all the files below a folder."""
+
     def unreadable(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             raise error
 
-    for parent, _, names in os.walk(folder, onerror=unreadable):
-        yield from (Path(parent, name) for name in names)
+    if path.is_file():
+        yield path.name
+    elif path.is_dir():
+        for parent, _, names in os.walk(path, onerror=unreadable):
+            folder = Path(parent).relative_to(root)
+            yield from (f"{folder}/{name}" for name in names)
 
 
-def _matches(path: Path, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatch(path.relative_to(home()).as_posix(), pattern) for pattern in patterns)
+def _move_into(source: Path, folder: Path) -> None:
+    """Folders that are not there yet move whole."""
+    for path in list(source.iterdir()):
+        if (folder / path.name).is_dir():
+            _move_into(path, folder / path.name)
+        else:
+            shutil.move(path, folder / path.name)
 
 
 def _unpack(file: Path, folder: Path, progress: Progress) -> Contents:
