@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional as F
 
 from stimuli.errors import StimulusError
+from stimuli.generators import mobile_layers
 from stimuli.generators.base import resized, to_uint8
 from stimuli.pickles import load_torch
 from stimuli.rendering import has_fast_bfloat16
@@ -47,6 +49,29 @@ def test_every_row_reaches_the_image_with_the_right_gradient(generator):
     step = 0.02 * gradient / gradient.norm()
     slope = (brightness(wplus.detach() + step) - brightness(wplus.detach() - step)) / 0.04
     assert float(slope) == pytest.approx(float(gradient.norm()), rel=0.02)
+
+
+@pytest.mark.parametrize("strip_values", [2**7, 2**9, 2**20])
+@pytest.mark.parametrize("batch", [1, 2])
+def test_strips_give_the_image_and_gradients_of_plain_convolutions(monkeypatch, strip_values, batch):
+    monkeypatch.setattr(mobile_layers, "STRIP_VALUES", strip_values)
+    torch.manual_seed(0)
+    x, up, style = (torch.randn(batch, *shape).requires_grad_() for shape in ((8, 8, 16), (16,), (4,)))
+    weights = mobile_layers.Weights(torch.randn(4, 1, 3, 3), torch.randn(4, 4), torch.randn(16, 16), torch.randn(4))
+
+    def streamed():
+        strips = mobile_layers.upsampled([x.clone()], up)
+        return torch.cat(list(mobile_layers.convolved(strips, style, weights)), 1)
+
+    low, b, a, d = (x * up[:, None, None] / 2).permute(0, 3, 1, 2).chunk(4, 1)
+    corners = torch.stack([low + a + b + d, low + a - b - d, low - a + b - d, low - a - b + d], 2).flatten(1, 2)
+    spread = F.conv2d(F.pixel_shuffle(corners, 2) * style[..., None, None], weights.depthwise, padding=1, groups=4)
+    plain = F.leaky_relu(spread.permute(0, 2, 3, 1) @ weights.pointwise + weights.noise[..., None] + weights.bias, 0.2)
+    probe = torch.randn_like(plain)
+    gradients = (torch.autograd.grad((y * probe).sum(), (x, up, style)) for y in (streamed(), plain))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
+    x, up, style = x.detach(), up.detach(), style.detach()
+    torch.testing.assert_close(streamed(), plain, atol=1e-4, rtol=1e-4)
 
 
 def test_truncation_pulls_towards_the_mean(generator):

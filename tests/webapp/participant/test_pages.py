@@ -1,5 +1,6 @@
 import html
 import re
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.support.participant import PROLIFIC, Visitor, open_study, stored_runs, stored_trials
+from tests.support.sets import make_set
 from webapp.database import db
 from webapp.models.base import Base
 from webapp.runs.admission import start_preview, stimuli_of
@@ -138,6 +140,15 @@ def test_the_browser_gets_the_planned_images_but_no_step_role_or_file_name(clien
     served = b"".join(client.get(f"{visitor.url}/images/{pack}").data for pack in range(packs))
     assert served == b"".join(len(image).to_bytes(4, "big") + image for image in planned)
     assert client.get(f"{visitor.url}/images/{packs}").status_code == 404
+
+
+def test_a_set_that_replaces_another_of_its_name_is_served_afresh(client):
+    study = open_study()
+    folder, url = stimuli_of(study).folder, f"/r/{start_preview(study).token}/images/0"
+    before = client.get(url).data
+    shutil.rmtree(folder)
+    make_set(folder, sequences=6, faces=60, steps=5, size=48)
+    assert client.get(url).data != before
 
 
 def test_no_ip_address_is_stored(client):

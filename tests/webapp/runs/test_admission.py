@@ -8,7 +8,15 @@ import pytest
 from tests.support.participant import Visitor, open_study, stored_runs, stored_trials
 from webapp.database import db
 from webapp.models.study import Study
-from webapp.runs.admission import Arrival, NotAdmittedError, admit, release_abandoned, start_preview
+from webapp.runs.admission import (
+    Arrival,
+    NotAdmittedError,
+    admit,
+    new_run,
+    release_abandoned,
+    start_preview,
+    stimuli_of,
+)
 from webapp.runs.table import trial_table
 
 
@@ -38,6 +46,8 @@ def test_the_cap_holds_when_many_arrive_at_once(app):
     study = open_study(places=5)
     assert rush(app, [(study, f"person{n}") for n in range(24)]).count("full") == 19
     assert sorted(run.slot for run in stored_runs(study)) == [0, 1, 2, 3, 4]
+    for run in stored_runs(study):
+        assert run.plan == new_run(study, stimuli_of(study).info, run.kind, run.slot, run.seed).plan
 
 
 def test_one_person_arriving_many_times_at_once_gets_one_run(app):
@@ -82,6 +92,22 @@ def test_an_abandoned_place_and_its_share_of_the_balance_go_to_the_next_arrival(
     assert replacement.slot == 1
     assert sorted(trial["step"] for trial in replacement.plan) == sorted(trial["step"] for trial in runs[1].plan)
     assert [run.status for run in stored_runs(study)] == ["active", "abandoned", "active", "active"]
+
+
+def test_released_slots_are_refilled_from_the_lowest(app):
+    study = open_study(places=4)
+    runs = [admit(study, Arrival(person)) for person in "abcd"]
+    for slot in (3, 0, 2):
+        fall_silent(runs[slot])
+    assert [admit(study, Arrival(person)).slot for person in "efg"] == [0, 2, 3]
+
+
+def test_a_full_study_shows_its_consent_page_again_once_someone_falls_silent(client):
+    study = open_study(places=1)
+    run = admit(study, Arrival("a"))
+    assert client.get(f"/s/{study.key}?id=b").status_code == 403
+    fall_silent(run)
+    assert client.get(f"/s/{study.key}?id=b").status_code == 200
 
 
 def test_someone_who_was_away_resumes_while_a_place_is_free(client):
