@@ -6,6 +6,7 @@ python -m benchmarks.editing table | regions | time | sheets --out DIR [NAME...]
 import argparse
 import statistics
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -91,10 +92,11 @@ def table(editor: Editor, styles: Tensor, logits: Tensor) -> None:
 def regions(editor: Editor, names: list[str]) -> None:
     generator = editor.generator
     for region in names or REGIONS:
-        styles, masks = region_examples(generator, region, None, 4, UNSEEN.start)
+        styles, masks = region_examples(generator, region, None, 12, UNSEEN.start)
         before = torch.cat([seen(generator, batch) for batch in generator.batches(styles)])
         top = editor.find(region).info.candidates[:3]
-        shares = [share_inside(generator, styles, before, masks, as_direction(generator, [channel])) for channel in top]
+        directions = [as_direction(generator, [channel]) for channel in top]
+        shares = in_lanes(partial(share_inside, generator, styles, before, masks), directions)
         listed = ", ".join(f"{channel.name} {share:.0%}" for channel, share in zip(top, shares, strict=True))
         print(f"| {region} | {masks.mean():.1%} | {listed} |", flush=True)
 

@@ -20,6 +20,7 @@ from stimuli.generators import DEFAULT_GENERATOR
 from stimuli.generators.base import Generator
 from stimuli.generators.w_space import w_space
 from stimuli.pickles import load_torch, reading
+from stimuli.sets.building import save_latents
 
 SUFFIXES = (".npy", ".npz", ".pt", ".pth")
 SPACES = ("z", "w", "w+")
@@ -93,9 +94,8 @@ def read_direction(path: Path, generator: Generator, trust: bool = False) -> Ten
 
 
 def write_latents(path: Path, w: Tensor, names: Sequence[str], generator: Generator) -> None:
-    """Save w+ [count, rows, w_dim] as an .npz that NVIDIA's PyTorch scripts read too."""
-    with path.open("wb") as file:
-        np.savez(file, w=w.detach().cpu().numpy(), names=np.array(names, str), generator_hash=generator.digest)
+    """Save w+ [count, rows, w_dim] as an .npz."""
+    save_latents(path, names, generator.digest, w=w.detach().cpu().numpy())
 
 
 def read_contents(path: Path, generator: Generator) -> Contents:

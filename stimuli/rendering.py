@@ -2,9 +2,10 @@
 
 import io
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from collections.abc import Generator as Iterate
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from PIL import Image
 
 from stimuli.generators.base import Generator
+from stimuli.progress import Progress, silent, track
 from stimuli.sets.folder import ImageFormat
 
 T = TypeVar("T")
@@ -39,6 +41,12 @@ def in_lanes(work: Callable[[T], R], items: Iterable[T]) -> Iterate[R, None, Non
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
+
+
+def map_in_lanes(work: Callable[[T], R], items: Sequence[T], stage: str = "", progress: Progress = silent) -> list[R]:
+    """All the results of `in_lanes`, with a report after each."""
+    with closing(in_lanes(work, items)) as results:
+        return [next(results) for _ in track(items, stage, progress)]
 
 
 def encode(image: np.ndarray, image_format: ImageFormat) -> bytes:

@@ -15,9 +15,9 @@ from stimuli.distances import feature_distances, latent_distances, pixel_distanc
 from stimuli.errors import StimulusError
 from stimuli.generators import load_generator
 from stimuli.generators.base import Generator
-from stimuli.progress import Progress, track
-from stimuli.rendering import encode, in_lanes
-from stimuli.sets.building import begin, building, check_generator, save_arrays, started_before
+from stimuli.progress import Progress
+from stimuli.rendering import encode, in_lanes, map_in_lanes
+from stimuli.sets.building import begin, building, check_generator, save_latents, started_before
 from stimuli.sets.faces import FaceSet
 from stimuli.sets.folder import SetInfo, set_folder, write_atomically, write_info
 from stimuli.sets.sequences import SequenceSet, frame_latents, open_sequences
@@ -64,11 +64,11 @@ def _store_plan(
     (folder / "images").mkdir(parents=True, exist_ok=True)
     for face in info.faces:
         write_atomically(folder / info.face_file(face), faces.image_path(face).read_bytes())
-    save_arrays(
+    save_latents(
         folder / "latents.npz",
+        faces.accepted,
+        info.generator_hash,
         w=faces.latents(faces.accepted),
-        names=faces.accepted,
-        generator_hash=info.generator_hash,
         start=np.stack([route.start for route in routes]),
         travel=np.stack([route.travel for route in routes]),
         fractions=fractions.astype(np.float32),
@@ -102,13 +102,18 @@ def _render(folder: Path, info: SetInfo, progress: Progress) -> None:
     check_generator(folder, info, generator.digest)
     with np.load(folder / "latents.npz") as stored:
         start, travel, fractions = stored["start"], stored["travel"], stored["fractions"]
+        faces = dict(zip(stored["names"].tolist(), stored["w"], strict=True))
 
     def draw(frame: tuple[int, int]) -> None:
         sequence, step = frame
         latent = torch.from_numpy(frame_latents(start[sequence], travel[sequence], fractions[sequence, [step]]))
-        styles = latent if info.kind == "edits" else generator.styles(latent)
-        image = generator.render(styles[0], info.size, info.bfloat16)
-        write_atomically(folder / info.frame_file(sequence, step), encode(image, info.image_format))
+        end = info.sequences[sequence][-1]
+        if info.kind == "morphs" and np.allclose(latent[0], faces[end], atol=1e-5):
+            content = (folder / info.face_file(end)).read_bytes()
+        else:
+            styles = latent if info.kind == "edits" else generator.styles(latent)
+            content = encode(generator.render(styles[0], info.size, info.bfloat16), info.image_format)
+        write_atomically(folder / info.frame_file(sequence, step), content)
 
     def measure(sequence: int) -> pd.DataFrame:
         latents = frame_latents(start[sequence], travel[sequence], fractions[sequence])
@@ -120,8 +125,7 @@ def _render(folder: Path, info: SetInfo, progress: Progress) -> None:
     with closing(in_lanes(draw, missing)) as drawn:
         for done, _ in enumerate(drawn, len(frames) - len(missing) + 1):
             progress("Rendering frames", done, len(frames))
-    with closing(in_lanes(measure, sequences)) as measured:
-        manifest = pd.concat([next(measured) for _ in track(sequences, "Measuring distances", progress)])
+    manifest = pd.concat(map_in_lanes(measure, sequences, "Measuring distances", progress))
     write_atomically(folder / "manifest.csv", manifest.to_csv(index=False).encode())
     write_info(folder, info.model_copy(update={"complete": True}))
 

@@ -3,7 +3,7 @@
 Directions are [channels], in each channel's own standard deviations.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,8 +11,8 @@ from torch import Tensor
 from stimuli.editing.library import MAX_SIGMAS, Channel
 from stimuli.errors import StimulusError
 from stimuli.generators.base import Generator
-from stimuli.progress import Progress, silent, track
-from stimuli.rendering import in_lanes
+from stimuli.progress import Progress, silent
+from stimuli.rendering import map_in_lanes
 
 Score = Callable[[Tensor], Tensor]
 """Images [batch, 3, H, W] in [−1, 1] → one differentiable number for each."""
@@ -32,16 +32,17 @@ def attribute_gradient(generator: Generator, styles: Tensor, score: Score) -> Te
     return torch.autograd.grad(score(seen(generator, styles[None])).sum(), styles)[0]
 
 
-def region_gradient(generator: Generator, styles: Tensor, mask: Tensor) -> Tensor:
-    """Equation 1: the mean of ∂I/∂s over the pixels of a mask [H, W]."""
-    return attribute_gradient(generator, styles, lambda images: (images * mask).sum() / mask.sum())
+def region_gradients(generator: Generator, styles: Tensor, masks: Sequence[Tensor]) -> Tensor:
+    """Equation 1, for each mask [H, W] or [3, H, W] of one face: the mean of ∂I/∂s over its pixels."""
+    styles = styles.detach().clone().requires_grad_()
+    image = seen(generator, styles[None])
+    means = ((image * mask).sum() / mask.abs().sum().clamp(min=1) for mask in masks)
+    return torch.stack([torch.autograd.grad(mean, styles, retain_graph=True)[0] for mean in means])
 
 
 def average_gradient(gradient_of: Callable[[int], Tensor], positives: int, progress: Progress = silent) -> Tensor:
     """Equation 4: the mean gradient over the positive samples."""
-    gradients = in_lanes(gradient_of, range(positives))
-    tracked = zip(track(range(positives), "Averaging gradients", progress), gradients, strict=True)
-    return torch.stack([gradient for _, gradient in tracked]).mean(0)
+    return torch.stack(map_in_lanes(gradient_of, range(positives), "Averaging gradients", progress)).mean(0)
 
 
 def editable_layers(generator: Generator) -> list[int]:

@@ -22,8 +22,8 @@ from stimuli.editing.library import (
 )
 from stimuli.errors import StimulusError
 from stimuli.generators.base import Generator
-from stimuli.progress import Progress, silent, track
-from stimuli.rendering import in_lanes
+from stimuli.progress import Progress, silent
+from stimuli.rendering import map_in_lanes
 
 GRADIENT_EXAMPLES = 12
 
@@ -55,9 +55,7 @@ def define_attribute(
     def look(batch: Tensor) -> Tensor:
         return heads.features(seen(generator, generator.styles(batch)))
 
-    batches = generator.batches(wplus)
-    looked = zip(track(batches, "Looking at the examples", progress), in_lanes(look, batches), strict=True)
-    features = torch.cat([part for _, part in looked])
+    features = torch.cat(map_in_lanes(look, generator.batches(wplus), "Looking at the examples", progress))
     examples = Examples(name, wplus, labels, heads.logits(features))
     weight, bias = fit_head(features, labels, examples.weights, ALL)
     held_out = auc(held_out_logits(features, labels, examples.weights, ALL), labels, examples.weights)

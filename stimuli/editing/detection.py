@@ -8,6 +8,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from stimuli.attributes.definitions import ATTRIBUTES
 from stimuli.editing import channels
 from stimuli.editing.channels import Score, as_channels
 from stimuli.editing.choosing import (
@@ -30,7 +31,6 @@ from stimuli.rendering import in_lanes
 FIRST_SEED = 100_000
 POSITIVES, FEWEST_POSITIVES, MOST_FACES = 30, 8, 1000
 TRIED_FACES = 5
-POSES = ("head_turn_left", "head_turn_right", "head_up", "head_down")
 
 
 def find_examples(generator: Generator, name: str, score: Score, progress: Progress = silent) -> Examples:
@@ -67,9 +67,10 @@ def automatic_direction(
     """What `calibrate` then scales."""
     difference = natural_difference(generator, examples)
     others = {name: other for name, other in others.items() if name not in examples.name.split("_")}  # as in pale_skin
-    if examples.name in POSES:  # moving only some channels bends a head, where moving them all turns it
+    reach = ATTRIBUTES[examples.name].reach if examples.name in ATTRIBUTES else "few"
+    if reach == "all":
         return difference * channels.editable(generator) * (difference.abs() > 0.1) * 0.8 / LENGTHS[-1]
-    if examples.name == "male":  # spread over many channels, and otherwise mostly a beard
+    if reach == "many":
         return 2.2 * spare_others(
             generator, choose_channels(generator, gradient, difference, 600), gradient, others, 0.8
         )

@@ -1,6 +1,8 @@
 """The channels of a region of the face: the editing paper's section 2.1, with a check that they stay inside it."""
 
+from contextlib import closing
 from functools import partial
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -12,12 +14,13 @@ from stimuli.editing.detection import FIRST_SEED
 from stimuli.editing.library import MAX_SIGMAS, Edit, EditInfo
 from stimuli.errors import StimulusError
 from stimuli.generators.base import Generator, resized
-from stimuli.progress import Progress, silent, track
+from stimuli.progress import Progress, silent
 from stimuli.regions import REGIONS
 from stimuli.regions.parser import parse
+from stimuli.rendering import in_lanes, map_in_lanes
 
-FACES, CHECKED_FACES = 8, 2
-STRONGEST, SHORTLIST, KEPT = 600, 16, 8
+FACES, CHECKED_FACES = 16, 12
+STRONGEST, SHORTLIST, KEPT = 500, 16, 8
 SMALLEST = 0.002
 """The share of the image that a region must cover for a face to count."""
 
@@ -28,14 +31,15 @@ def region_examples(
     """The styles [faces, channels] and masks [faces, H, W] of the first faces in which a region shows."""
     if region not in REGIONS:
         raise StimulusError(f"There is no region named {region!r}. There are: {', '.join(REGIONS)}.")
-    found = []
-    for styles in generator.styles(generator.latents(range(first_seed, first_seed + 5 * count))):
+
+    def masked(styles: Tensor) -> tuple[Tensor, Tensor]:
         labels = torch.from_numpy(parse(generator.render(styles, min(512, generator.resolution)), parser))
         mask = resized((labels == REGIONS.index(region)).float()[None, None], min(channels.SIZE, len(labels)))[0, 0]
-        if mask.mean() >= SMALLEST:
-            found.append((styles, mask.to(generator.device)))
-        if len(found) == count:
-            break
+        return styles, mask.to(generator.device)
+
+    tried = generator.styles(generator.latents(range(first_seed, first_seed + 5 * count)))
+    with closing(in_lanes(masked, tried)) as faces:
+        found = list(islice((face for face in faces if face[1].mean() >= SMALLEST), count))
     if not found:
         raise StimulusError(f"The parser found no {region} in this generator's images.")
     return torch.stack([styles for styles, _ in found]), torch.stack([mask for _, mask in found])
@@ -55,45 +59,48 @@ def share_inside(generator: Generator, styles: Tensor, before: Tensor, masks: Te
     return float(((change * widened(masks)).sum((1, 2)) / change.sum((1, 2)).clamp(min=1e-9)).mean())
 
 
-def estimate_inside(generator: Generator, styles: Tensor, masks: Tensor, progress: Progress) -> Tensor:
-    """`share_inside` for every channel at once, roughly.
+def probe(generator: Generator, styles: Tensor, mask: Tensor, seed: int) -> Tensor:
+    """One face's equation 1, and each channel's squared pixel change inside and outside the region: [3, channels].
 
     With random signs on the pixels, a channel's squared gradient is on average the sum of its squared pixel changes.
     """
-    wide = widened(masks)
+    signs = torch.randn((3, *mask.shape), generator=torch.Generator().manual_seed(seed)).sign().to(mask.device)
+    sides = [signs * widened(mask[None]), signs * (1 - widened(mask[None]))]
+    gradient, *signed = channels.region_gradients(generator, styles, [mask, *sides])
+    changes = ((mean * side.abs().sum()).square() for mean, side in zip(signed, sides, strict=True))
+    return torch.stack([gradient, *changes])
 
-    def energy(n: int) -> Tensor:
-        signs = torch.randn((3, *masks.shape[1:]), generator=torch.Generator().manual_seed(n)).sign().to(masks.device)
-        inside, outside = (
-            channels.attribute_gradient(generator, styles[n], partial(torch.mul, signs * weights)).square()
-            for weights in (wide[n], 1 - wide[n])
-        )
-        return inside / (inside + outside + 1e-12)
 
-    return channels.average_gradient(energy, len(styles), progress)
+def shortlist(generator: Generator, gradient: Tensor, inside: Tensor, outside: Tensor) -> Tensor:
+    """Of the strongest channels, those whose changes [faces, channels] seem to stay inside, in each face and in all.
+
+    Equation 1 sees only a region's brightness. A channel that reshapes it is strong by its squared change instead.
+    """
+    editable = channels.editable(generator).nonzero()[:, 0]
+    strengths = (channels.intensities(generator, size)[editable] for size in (gradient, inside.mean(0).sqrt()))
+    strongest = editable[torch.cat([each.argsort(descending=True)[:STRONGEST] for each in strengths]).unique()]
+    whole = inside + outside + 1e-12
+    share = (inside / whole).mean(0) + inside.sum(0) / whole.sum(0)
+    return strongest[share[strongest].argsort(descending=True)[:SHORTLIST]]
 
 
 def detect_region(generator: Generator, region: str, parser: str | None = None, progress: Progress = silent) -> Edit:
     """Equation 1 ignores what happens outside the region, so its top channels are tried and ranked by that too."""
     progress("Finding the region", 0, 1)
     styles, masks = region_examples(generator, region, parser, FACES)
-
-    gradient = channels.average_gradient(
-        lambda n: channels.region_gradient(generator, styles[n], masks[n]), len(styles), progress
+    probed = map_in_lanes(
+        lambda n: probe(generator, styles[n], masks[n], n), range(len(styles)), "Averaging gradients", progress
     )
-    strongest = (channels.intensities(generator, gradient) * channels.editable(generator)).argsort(descending=True)
-    strongest = strongest[: min(STRONGEST, int(channels.editable(generator).sum()))]
-    tried = strongest[
-        estimate_inside(generator, styles, masks, progress)[strongest].argsort(descending=True)[:SHORTLIST]
-    ]
-    with torch.no_grad():
-        before = torch.cat([seen(generator, batch) for batch in generator.batches(styles[:CHECKED_FACES])])
-    shares = [
-        share_inside(
-            generator, styles[:CHECKED_FACES], before, masks[:CHECKED_FACES], channels.single_channel(gradient, index)
-        )
-        for index in track(tried.tolist(), "Checking channels", progress)
-    ]
+    gradients, inside, outside = torch.stack(probed, 1)
+    gradient = gradients.mean(0)
+    tried = shortlist(generator, gradient, inside, outside)
+
+    styles, masks = styles[:CHECKED_FACES], masks[:CHECKED_FACES]
+    before = torch.cat([seen(generator, batch) for batch in generator.batches(styles)])
+    directions = [channels.single_channel(gradient, index) for index in tried]
+    shares = map_in_lanes(
+        partial(share_inside, generator, styles, before, masks), directions, "Checking channels", progress
+    )
     listed = zip(as_channels(generator, MAX_SIGMAS * gradient.sign(), tried), shares, strict=True)
     best = sorted(listed, key=lambda pair: -pair[1])[:KEPT]
     info = EditInfo(

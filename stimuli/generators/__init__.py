@@ -46,7 +46,7 @@ def _load(folder: Path) -> "Generator":
 
 
 def _keep_freed_memory() -> None:
-    """glibc gives freed memory straight back to the system, and faulting it in again is a third of a gradient's time."""
+    """glibc gives freed memory back to the system, and faulting it in again takes a third of a gradient's time."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3
         for option, size in ((trim_threshold, 2**30), (top_pad, 2**26), (mmap_threshold, 2**25)):

@@ -68,7 +68,9 @@ class MobileStyleGAN(Generator):
         self.depthwise = frozen(kernel / math.sqrt(9 * len(kernel)) for kernel in depthwise)
         self.noises = frozen(noise for noise in noises if len(noise) >= 4)
         to_image = [named[f"m.layers.6.to_img.{part}"].view(12, -1)[band_order(12)] for part in ("conv.weight", "bias")]
-        to_corners, corner_bias = (haar(part.view(2, 2, -1), torch.empty_like(part).view(2, 2, -1)) for part in to_image)
+        to_corners, corner_bias = (
+            haar(part.view(2, 2, -1), torch.empty_like(part).view(2, 2, -1)) for part in to_image
+        )
         self.ends = frozen([named["m.input.input"], to_corners.view(4, 3, -1) / 16, corner_bias.view(4, 3) / 2])
 
     def synthesize(self, styles: Tensor, size: int | None = None) -> Tensor:

@@ -3,7 +3,7 @@
 import io
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,11 @@ def save_arrays(path: Path, **arrays: Any) -> None:
     np.savez(file, **arrays)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, file.getvalue())
+
+
+def save_latents(path: Path, names: Sequence[str], generator_hash: str, **arrays: np.ndarray) -> None:
+    """The file that `latent_files.read_latents` reads. With `w` among the arrays, NVIDIA's scripts read it too."""
+    save_arrays(path, names=np.array(names, str), generator_hash=generator_hash, **arrays)
 
 
 def delete_set(folder: Path) -> None:

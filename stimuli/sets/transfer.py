@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from stimuli.errors import StimulusError
-from stimuli.sets.building import building, save_arrays
+from stimuli.sets.building import building, save_latents
 from stimuli.sets.faces import FaceSet, open_faces
 from stimuli.sets.folder import SetInfo, read_finished
 from stimuli.sets.sequences import frame_latents, open_sequences
@@ -27,12 +27,9 @@ def export_set(folder: Path, out: Path) -> None:
     stored = dict(np.load(folder / "latents.npz"))
     for sequence in range(len(info.sequences)):
         frames = frame_latents(stored["start"][sequence], stored["travel"][sequence], stored["fractions"][sequence])
-        save_arrays(
-            out / "latents" / f"sequence-{sequence:04d}.npz",
-            **{"styles" if info.kind == "edits" else "w": frames},
-            names=[f"frame-{sequence:04d}-{step:02d}" for step in range(info.steps + 1)],
-            generator_hash=info.generator_hash,
-        )
+        names = [f"frame-{sequence:04d}-{step:02d}" for step in range(info.steps + 1)]
+        arrays = {"styles" if info.kind == "edits" else "w": frames}
+        save_latents(out / "latents" / f"sequence-{sequence:04d}.npz", names, info.generator_hash, **arrays)
 
 
 def import_set(source: Path, folder: Path) -> SetInfo:
@@ -69,7 +66,7 @@ def _export_faces(faces: FaceSet, out: Path) -> None:
         raise StimulusError(f"The set {faces.folder.name!r} has no faces, or some await projection. Resume its build.")
     accepted, info = faces.accepted, faces.info
     _copy([*map(info.face_file, accepted), "set.json"], faces.folder, out)
-    save_arrays(out / "latents.npz", w=faces.latents(accepted), names=accepted, generator_hash=info.generator_hash)
+    save_latents(out / "latents.npz", accepted, info.generator_hash, w=faces.latents(accepted))
     with (out / "manifest.csv").open("w", newline="") as file:
         manifest = csv.writer(file)
         manifest.writerow(["face", "seed", "file", "accepted", "overruled", "reasons", "grey_error"])

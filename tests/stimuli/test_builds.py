@@ -59,6 +59,7 @@ def test_each_frame_is_the_image_of_its_latent_at_its_stated_distance(root, tiny
         w = np.load(root / f"out/latents/sequence-{sequence:04d}.npz")["w"]
         assert np.allclose(w[[0, -1]], faces.latents(list(pair)), atol=1e-5)
         assert morphs.frame_path(sequence, 0).read_bytes() == faces.image_path(pair[0]).read_bytes()
+        assert morphs.frame_path(sequence, 4).read_bytes() == faces.image_path(pair[1]).read_bytes()
         images = np.array([np.asarray(Image.open(morphs.frame_path(sequence, step))) for step in range(5)], float)
         drawn = np.array([tiny.render(styles) for styles in tiny.styles(torch.from_numpy(w))])
         assert np.abs(images - drawn).max() <= 1

@@ -33,7 +33,7 @@ def test_the_region_gradient_is_the_slope_of_the_regions_mean():
     generator = tiny_generator()
     styles, mask = generator.styles(generator.latents([0]))[0], torch.zeros(32, 32)
     mask[4:12, 8:20] = 1
-    gradient = channels.region_gradient(generator, styles, mask)
+    gradient = channels.region_gradients(generator, styles, [mask])[0]
     step = 0.01 * gradient / gradient.norm()
     up, down = generator.synthesize(torch.stack([styles + step, styles - step]))[:, :, 4:12, 8:20].sum(1).mean((1, 2))
     assert float(up - down) / 0.02 == pytest.approx(float(gradient.norm()), rel=0.02)

@@ -56,9 +56,7 @@ def _project_photos(photos: Sequence[Path], generator: Generator, progress: Prog
     if waiting := [photo for photo in photos if not results[photo].exists()]:
         _check_photos(waiting, progress)
         for photo in track(waiting, "Projecting photos", progress):
-            draft = photo.with_name(f"{photo.name}.partial")
-            write_latents(draft, project(align_photo(photo), generator).w[None], [photo.stem], generator)
-            draft.replace(results[photo])
+            write_latents(results[photo], project(align_photo(photo), generator).w[None], [photo.stem], generator)
     return list(results.values())
 
 

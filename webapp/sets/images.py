@@ -1,7 +1,6 @@
 """Loose images of seeds, a set's faces or a file's latents, for `deltaw render` and `deltaw edit`."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from stimuli.build.faces import ready_faces
 from stimuli.generators import load_generator
 from stimuli.generators.base import Generator
 from stimuli.latent_files import read_latents
-from stimuli.progress import Progress, track
-from stimuli.rendering import encode, has_fast_bfloat16, in_lanes
+from stimuli.progress import Progress
+from stimuli.rendering import encode, has_fast_bfloat16, map_in_lanes
 from stimuli.sets.folder import ImageFormat
 from webapp.errors import UserError
 from webapp.sets.catalogue import folder_of
@@ -67,6 +66,4 @@ def write_images(
         image = generator.render(edit(generator.styles(sitters.latent(n)[None])[0]), size, bfloat16)
         (out / f"{sitters.names[n]}.{image_format}").write_bytes(encode(image, image_format))
 
-    with closing(in_lanes(write, range(len(sitters.names)))) as written:
-        for _ in track(sitters.names, "Rendering", progress):
-            next(written)
+    map_in_lanes(write, range(len(sitters.names)), "Rendering", progress)
