@@ -1,6 +1,6 @@
 """Edits on faces that took no part in finding them, judged by the ResNet-50 heads.
 
-python -m benchmarks.editing table | regions | time | sheets --out DIR [NAME...]
+python -m benchmarks.editing table | regions | grey | time | sheets --out DIR [NAME...]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from torch import Tensor
 from benchmarks.clock import seconds
 from benchmarks.sheets import save_sheet
 from stimuli.attributes.heads import load_heads
+from stimuli.build.faces import build_faces
 from stimuli.editing import channels
 from stimuli.editing.channels import as_direction, moved, seen
 from stimuli.editing.detection import detect_gradient
@@ -24,8 +25,10 @@ from stimuli.editing.measure import Dependency, attribute_dependency, judge
 from stimuli.editing.regions import region_examples, share_inside
 from stimuli.generators import load_generator
 from stimuli.generators.base import Generator
+from stimuli.grey import background_error
 from stimuli.regions import REGIONS
 from stimuli.rendering import in_lanes
+from stimuli.sets import FaceSettings
 from stimuli.training.heads import read_labels, training_latents
 
 UNSEEN = range(9000, 9050)
@@ -92,13 +95,24 @@ def table(editor: Editor, styles: Tensor, logits: Tensor) -> None:
 def regions(editor: Editor, names: list[str]) -> None:
     generator = editor.generator
     for region in names or REGIONS:
-        styles, masks = region_examples(generator, region, None, 12, UNSEEN.start)
+        styles, masks, bounds = region_examples(generator, region, None, 12, UNSEEN.start)
         before = torch.cat([seen(generator, batch) for batch in generator.batches(styles)])
         top = editor.find(region).info.candidates[:3]
         directions = [as_direction(generator, [channel]) for channel in top]
-        shares = in_lanes(partial(share_inside, generator, styles, before, masks), directions)
+        shares = in_lanes(partial(share_inside, generator, styles, before, bounds), directions)
         listed = ", ".join(f"{channel.name} {share:.0%}" for channel, share in zip(top, shares, strict=True))
         print(f"| {region} | {masks.mean():.1%} | {listed} |", flush=True)
+
+
+def grey(editor: Editor, names: list[str]) -> None:
+    """How many levels from grey each edit leaves the backgrounds of ten screened faces, on average."""
+    with tempfile.TemporaryDirectory() as scratch:
+        made = build_faces(Path(scratch, "faces"), FaceSettings(count=10, first_seed=UNSEEN.start))
+        faces = torch.from_numpy(made.latents(made.accepted))
+    for name in ("unedited", *names):
+        render = partial(editor.render, strengths={} if name == "unedited" else {name: 1}, size=256)
+        errors = [background_error(image) for image in in_lanes(render, faces)]
+        print(f"{name:20} {statistics.mean(errors):.1f}, worst {max(errors):.1f}", flush=True)
 
 
 def detection_time(generator: Generator) -> None:
@@ -111,7 +125,7 @@ def detection_time(generator: Generator) -> None:
 def sheets(editor: Editor, styles: Tensor, logits: Tensor, names: list[str], out: Path) -> None:
     """For each attribute, ten faces: as they are, at strength 1, and at both ends of the slider."""
     generator = editor.generator
-    for name in names or [name for name, info in editor.known().items() if info.moves]:
+    for name in names:
         faces = styles[lacking(name, logits, 10)]
         strengths = (0, 1, MAX_STRENGTH, -MAX_STRENGTH)
         edited = torch.cat([moved(generator, faces, editor.direction({name: strength})) for strength in strengths])
@@ -127,6 +141,9 @@ def main(task: str, names: list[str], out: Path) -> None:
             return detection_time(generator)
         if task == "regions":
             return regions(editor, names)
+        names = names or [name for name, info in editor.known().items() if info.moves]
+        if task == "grey":
+            return grey(editor, names)
         styles = generator.styles(generator.latents(UNSEEN))
         logits = judge(generator, load_heads(generator.device), styles)
         return table(editor, styles, logits) if task == "table" else sheets(editor, styles, logits, names, out)
@@ -134,7 +151,7 @@ def main(task: str, names: list[str], out: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["table", "regions", "time", "sheets"])
+    parser.add_argument("task", choices=["table", "regions", "grey", "time", "sheets"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--out", type=Path, default=Path("sheets"))
     main(**vars(parser.parse_intermixed_args()))

@@ -16,7 +16,7 @@ from stimuli.editing.editor import Editor
 from stimuli.editing.figures import gradient_figure
 from stimuli.editing.library import MAX_STRENGTH, list_edits
 from stimuli.editing.measure import attribute_dependency, judge
-from stimuli.editing.regions import region_examples, share_inside
+from stimuli.editing.regions import mask_and_bounds, region_examples, share_inside
 from stimuli.errors import StimulusError
 from stimuli.grey import background_error
 from stimuli.regions import REGIONS
@@ -87,9 +87,18 @@ def test_an_independent_judge_sees_the_edit_and_little_else(editor, generator, n
 
 
 def test_a_regions_top_channel_acts_inside_it(editor, generator):
-    styles, masks = region_examples(generator, "hair", None, 1, first_seed=0)
+    styles, _, bounds = region_examples(generator, "hair", None, 1, first_seed=0)
     direction = channels.as_direction(generator, editor.find("hair").info.candidates[:1])
-    assert share_inside(generator, styles, channels.seen(generator, styles), masks, direction) > 0.5
+    assert share_inside(generator, styles, channels.seen(generator, styles), bounds, direction) > 0.5
+
+
+def test_a_regions_margin_takes_in_its_neighbours_but_the_skins_leaves_out_the_features():
+    labels = torch.full((256, 256), REGIONS.index("skin"), dtype=torch.uint8)
+    labels[:50], labels[100:106, 60:100] = REGIONS.index("hair"), REGIONS.index("brows")
+    mask, bounds = mask_and_bounds(labels, "brows")
+    assert (mask.sum(), bounds.sum()) == (6 * 40, 16 * 50)
+    bounds = mask_and_bounds(labels, "skin")[1]
+    assert bounds[45:100].all() and not bounds[:45].any() and not bounds[100:106, 60:100].any()
 
 
 def test_edits_combine_without_piling_up_on_a_channel(editor):
