@@ -85,6 +85,28 @@ def test_a_restored_installation_is_the_same_and_carries_on(study, client, cli, 
     Visitor(restored.test_client(), study, id="newcomer").complete()
 
 
+def test_a_backup_of_sqlite_restores_into_postgresql(home, cli, tmp_path, monkeypatch):
+    if "DATABASE_URL" not in os.environ:
+        pytest.skip("DELTAW_TEST_DATABASE_URL does not name a PostgreSQL server")
+    with monkeypatch.context() as patch:
+        patch.delenv("DATABASE_URL")
+        patch.setenv("DELTAW_HOME", str(tmp_path / "laptop"))
+        laptop = create_app()
+        with laptop.app_context():
+            study = SimpleNamespace(key=open_study("memory").key)
+            midway = Visitor(laptop.test_client(), study, id="midway")
+            midway.answer(midway.trials[:5])
+            rows = all_rows()
+            back_up(tmp_path / "backup.zip")
+
+    assert cli("restore", tmp_path / "backup.zip").exit_code == 0
+    server = create_app()
+    with server.app_context():
+        assert (db.engine.name, all_rows()) == ("postgresql", rows)
+    Visitor(server.test_client(), url=midway.url).complete()
+    Visitor(server.test_client(), study, id="newcomer").complete()
+
+
 def test_a_backup_made_while_answers_arrive_is_one_instant(app, study, tmp_path):
     finished, stop = threading.Semaphore(0), threading.Event()
 

@@ -50,7 +50,9 @@ def test_the_export_is_a_psych_ds_dataset_that_its_codebook_describes(client, tm
         assert len(set(header)) == len(header)
         assert set(header) <= measured
 
-    written = pd.read_csv(table_path(study, out, "trials"), dtype={"generator": str}).fillna({"flags": ""})
+    written = pd.read_csv(table_path(study, out, "trials"), dtype={"generator": str, "flags": str}).fillna(
+        {"flags": ""}
+    )
     numbers = trial_table(study).select_dtypes("number").astype(float)
     pd.testing.assert_frame_equal(written[numbers.columns].astype(float), numbers)
     [person] = rows_of(table_path(study, out, "participants"))
