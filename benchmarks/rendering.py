@@ -17,7 +17,7 @@ from stimuli.generators.base import to_uint8
 from stimuli.rendering import has_fast_bfloat16, in_lanes
 from tests.support.openvino import compile_network
 
-FACES, ROUNDS = 10, 9
+FACES, ROUNDS = 6, 25
 
 
 def speed() -> None:

@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from stimuli.products import FrozenLinear
 from stimuli.store import model_folder
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -28,7 +29,11 @@ def _load(name: str, device: torch.device) -> Any:
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    return AutoModel.from_pretrained(model_folder(name)).to(device).eval().requires_grad_(False)
+    model = AutoModel.from_pretrained(model_folder(name)).to(device).eval().requires_grad_(False)
+    for path, layer in list(model.named_modules()):
+        if isinstance(layer, nn.Linear):
+            model.set_submodule(path, FrozenLinear(layer))
+    return model
 
 
 def prepared(images: Tensor, size: int) -> Tensor:

@@ -12,6 +12,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
+from stimuli.products import product
+
 SLOPE = 0.2
 STRIP_VALUES = 2**19
 """The size of a block's input strips. Its output strips are twice that."""
@@ -111,7 +113,8 @@ class Separable(torch.autograd.Function):
         finished = slice(int(top == 0), rows + int(top + rows == len(noise)))
         noise = noise[top - 1 + finished.start : top - 1 + finished.stop].expand(len(x), -1, -1)
         y = torch.add(noise[..., None], bias, out=_memory_for(ctx, x, (*noise.shape, len(bias))))
-        F.leaky_relu_(y.view(-1, len(bias)).addmm_(sums[:, finished].flatten(0, 2), pointwise), SLOPE)
+        y = product(sums[:, finished].flatten(0, 2), pointwise, y.flatten(0, 2)).view(y.shape)
+        F.leaky_relu_(y, SLOPE)
         ctx.save_for_backward(None if style is None else x, style, y)
         ctx.weights, ctx.shape, ctx.finished = weights, sums.shape, finished
         return y, sums[:, -2:].clone()
@@ -124,8 +127,7 @@ class Separable(torch.autograd.Function):
         torch.ops.aten.leaky_relu_backward.grad_input(to_y, y, SLOPE, True, grad_input=to_y)
         to_sums = y.new_empty(ctx.shape)
         to_sums[:, 0], to_sums[:, -2:] = 0, to_spill
-        for face, target in zip(to_y, to_sums[:, ctx.finished], strict=True):
-            torch.mm(face.flatten(0, 1), ctx.weights.pointwise.T, out=target.flatten(0, 1))
+        to_sums[:, ctx.finished] = product(to_y.flatten(0, 2), ctx.weights.pointwise.T).unflatten(0, y.shape[:3])
         to_x = _depthwise(to_sums, ctx.weights.depthwise.flip(2, 3), 0)
         to_x, to_style = (to_x, None) if style is None else _unstyled(to_x, x, style)
         return to_x, to_sums[:, :2], to_style, None, None
