@@ -1,23 +1,26 @@
 """Matrix products at the processor's full width.
 
-PyTorch gives float32 products to MKL, which leaves AMD's AVX-512 unused. Its oneDNN is twice as fast there.
+PyTorch gives float32 products to MKL, which leaves AMD's AVX-512 unused. Its oneDNN is twice as fast there,
+and applies an activation while the result is still in registers.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512"
+ONEDNN_TYPES = {"AVX2": [torch.float32], "AVX512": [torch.float32, torch.bfloat16]}.get(
+    torch.backends.cpu.get_cpu_capability(), []
+)
 
 
-def product(x: Tensor, weight: Tensor, start: Tensor | None = None) -> Tensor:
-    """x [n, in] · weight [in, out], plus `start` [n, out], which may be overwritten. It passes no gradient."""
-    if WIDE and x.is_cpu and x.dtype == torch.float32:
-        if start is None:
-            return torch.ops.mkldnn._linear_pointwise(x, weight.T, None, "none", [], "")
-        return torch.ops.mkldnn._linear_pointwise.binary(x, start, weight.T, None, "add")
-    return x @ weight if start is None else start.addmm_(x, weight)
+def product(x: Tensor, weight: Tensor, slope: float | None = None) -> Tensor:
+    """x [n, in] · weight [in, out], and then a leaky ReLU if it has a slope. It passes no gradient."""
+    if x.is_cpu and x.dtype in ONEDNN_TYPES:
+        activation = ("none", []) if slope is None else ("leaky_relu", [slope])
+        return torch.ops.mkldnn._linear_pointwise(x, weight.T, None, *activation, "")
+    return x @ weight if slope is None else F.leaky_relu_(x @ weight, slope)
 
 
 class FrozenLinear(nn.Module):

@@ -62,16 +62,20 @@ class MobileStyleGAN(Generator):
             kernels[last], biases[last] = kernels[last][order], biases[last][order]
         depthwise = [named[f"{layer}.conv.weight_dw"][:, 0] for layer in convolutions]
         noises = [value[0, 0] for _, value in constants if value.ndim == 4 and value.shape[:2] == (1, 1)]
+        noises = [noise for noise in noises if len(noise) >= 4]
 
-        self.kernels = frozen([kernels[0], *(kernel.T.contiguous() for kernel in kernels[1:])])
-        self.biases = frozen(biases)
+        self.first = frozen([named["m.input.input"], kernels[0], biases[0], noises[0]])
+        self.pointwise = frozen(
+            torch.cat([kernel.T, torch.ones_like(bias)[None], bias[None]])
+            for kernel, bias in zip(kernels[1:], biases[1:], strict=True)
+        )
         self.depthwise = frozen(kernel / math.sqrt(9 * len(kernel)) for kernel in depthwise)
-        self.noises = frozen(noise for noise in noises if len(noise) >= 4)
+        self.noises = frozen(torch.stack([noise, torch.ones_like(noise)], 2) for noise in noises[1:])
         to_image = [named[f"m.layers.6.to_img.{part}"].view(12, -1)[band_order(12)] for part in ("conv.weight", "bias")]
         to_corners, corner_bias = (
             haar(part.view(2, 2, -1), torch.empty_like(part).view(2, 2, -1)) for part in to_image
         )
-        self.ends = frozen([named["m.input.input"], to_corners.view(4, 3, -1) / 16, corner_bias.view(4, 3) / 2])
+        self.last = frozen([to_corners.view(4, 3, -1) / 16, corner_bias.view(4, 3) / 2])
 
     def synthesize(self, styles: Tensor, size: int | None = None) -> Tensor:
         return self._image(styles, size, torch.float32)
@@ -82,9 +86,9 @@ class MobileStyleGAN(Generator):
 
     def _image(self, styles: Tensor, size: int | None, dtype: torch.dtype) -> Tensor:
         first, *middle, last = self.split(styles.to(self.device))
-        constant, kernel, bias = self.ends
-        x = F.conv2d(constant * first[..., None, None], self.kernels[0], self.biases[0], padding=1)
-        strips: Iterable[Tensor] = [F.leaky_relu(x + self.noises[0], SLOPE).permute(0, 2, 3, 1)]
+        constant, kernel, bias, noise = self.first
+        x = F.conv2d(constant * first[..., None, None], kernel, bias, padding=1)
+        strips: Iterable[Tensor] = [F.leaky_relu(x + noise, SLOPE).permute(0, 2, 3, 1)]
         for block in range(BLOCKS):
             up, conv1, conv2 = middle[3 * block : 3 * block + 3]
             precision = torch.float32 if block < FLOAT32_BLOCKS else dtype
@@ -93,6 +97,7 @@ class MobileStyleGAN(Generator):
             strips = convolved(upsampled(strips, style.to(precision)), None, self._weights(2 * block, precision))
             strips = convolved(strips, conv2.to(precision), self._weights(2 * block + 1, precision))
 
+        kernel, bias = self.last
         cell = 1 if size is not None and size <= 512 else 2
         if cell == 1:  # the last Haar step is folded into the kernel, so a 2×2 cell's mean needs only the mean kernel
             kernel, bias = kernel.mean(0, keepdim=True), bias.mean(0, keepdim=True)
@@ -102,5 +107,5 @@ class MobileStyleGAN(Generator):
         return resized(image.permute(0, 3, 1, 2), size)
 
     def _weights(self, layer: int, dtype: torch.dtype) -> Weights:
-        weights = self.depthwise[layer], self.kernels[layer + 1], self.noises[layer + 1], self.biases[layer + 1]
+        weights = self.depthwise[layer], self.pointwise[layer], self.noises[layer]
         return Weights(*(weight.to(dtype) for weight in weights))

@@ -23,10 +23,9 @@ class Weights(NamedTuple):
     depthwise: Tensor
     """[in, 1, 3, 3]."""
     pointwise: Tensor
-    """[in, out]."""
+    """[in + 2, out]: the kernel, a row of ones, and the bias."""
     noise: Tensor
-    """[H, W]."""
-    bias: Tensor
+    """[H, W, 2]: the noise, and ones. As two more inputs they add noise and bias without a pass over the output."""
 
 
 def band_order(channels: int) -> Tensor:
@@ -60,7 +59,7 @@ def upsampled(strips: Iterable[Tensor], style: Tensor) -> Iterator[Tensor]:
 
 def convolved(strips: Iterable[Tensor], style: Tensor | None, weights: Weights) -> Iterator[Tensor]:
     """Style [batch, in], depthwise, pointwise, noise, bias and activation."""
-    top, spill = 0, weights.bias.new_zeros(())
+    top, spill = 0, weights.noise.new_zeros(())
 
     def convolve(x: Tensor) -> Tensor:
         nonlocal top, spill
@@ -82,7 +81,8 @@ class InverseHaar(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, style: Tensor) -> Tensor:
         ctx.save_for_backward(x, style)
         batch, height, width, _ = x.shape
-        bands = torch.mul(x, style, out=_memory_for(ctx, x, x.shape))
+        reusable = x.is_contiguous() and not any(ctx.needs_input_grad)
+        bands = torch.mul(x, style, out=x if reusable else x.new_empty(x.shape))
         haar(bands.unflatten(3, (2, 2, -1)), bands.view(batch, height, 2, width, 2, -1).transpose(2, 3))
         return bands.view(batch, 2 * height, 2 * width, -1)
 
@@ -106,15 +106,14 @@ class Separable(torch.autograd.Function):
     def forward(
         ctx: Any, x: Tensor, spill: Tensor, style: Tensor | None, top: int, weights: Weights
     ) -> tuple[Tensor, Tensor]:
-        kernel, pointwise, noise, bias = weights
+        kernel, pointwise, noise = weights
         rows = x.shape[1]
         sums = _depthwise(x, kernel, 2) if style is None else _depthwise(*_styled(x, kernel, style, (-1, 1, 1, 1)), 2)
         sums[:, :2].add_(spill)
         finished = slice(int(top == 0), rows + int(top + rows == len(noise)))
-        noise = noise[top - 1 + finished.start : top - 1 + finished.stop].expand(len(x), -1, -1)
-        y = torch.add(noise[..., None], bias, out=_memory_for(ctx, x, (*noise.shape, len(bias))))
-        y = product(sums[:, finished].flatten(0, 2), pointwise, y.flatten(0, 2)).view(y.shape)
-        F.leaky_relu_(y, SLOPE)
+        noise = noise[top - 1 + finished.start : top - 1 + finished.stop].expand(len(x), -1, -1, -1)
+        inputs = torch.cat([sums[:, finished], noise], 3)
+        y = product(inputs.flatten(0, 2), pointwise, SLOPE).unflatten(0, inputs.shape[:3])
         ctx.save_for_backward(None if style is None else x, style, y)
         ctx.weights, ctx.shape, ctx.finished = weights, sums.shape, finished
         return y, sums[:, -2:].clone()
@@ -127,7 +126,7 @@ class Separable(torch.autograd.Function):
         torch.ops.aten.leaky_relu_backward.grad_input(to_y, y, SLOPE, True, grad_input=to_y)
         to_sums = y.new_empty(ctx.shape)
         to_sums[:, 0], to_sums[:, -2:] = 0, to_spill
-        to_sums[:, ctx.finished] = product(to_y.flatten(0, 2), ctx.weights.pointwise.T).unflatten(0, y.shape[:3])
+        to_sums[:, ctx.finished] = product(to_y.flatten(0, 2), ctx.weights.pointwise[:-2].T).unflatten(0, y.shape[:3])
         to_x = _depthwise(to_sums, ctx.weights.depthwise.flip(2, 3), 0)
         to_x, to_style = (to_x, None) if style is None else _unstyled(to_x, x, style)
         return to_x, to_sums[:, :2], to_style, None, None
@@ -135,11 +134,6 @@ class Separable(torch.autograd.Function):
 
 def _depthwise(x: Tensor, kernel: Tensor, margin: int) -> Tensor:
     return F.conv2d(x.permute(0, 3, 1, 2), kernel, padding=(margin, 1), groups=len(kernel)).permute(0, 2, 3, 1)
-
-
-def _memory_for(ctx: Any, x: Tensor, shape: tuple[int, ...]) -> Tensor:
-    reusable = x.shape == shape and x.is_contiguous() and not any(ctx.needs_input_grad)
-    return x if reusable else x.new_empty(shape)
 
 
 def _styled(x: Tensor, kernel: Tensor, style: Tensor, shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:

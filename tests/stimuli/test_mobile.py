@@ -57,7 +57,10 @@ def test_strips_give_the_image_and_gradients_of_plain_convolutions(monkeypatch, 
     monkeypatch.setattr(mobile_layers, "STRIP_VALUES", strip_values)
     torch.manual_seed(0)
     x, up, style = (torch.randn(batch, *shape).requires_grad_() for shape in ((8, 8, 16), (16,), (4,)))
-    weights = mobile_layers.Weights(torch.randn(4, 1, 3, 3), torch.randn(4, 4), torch.randn(16, 16), torch.randn(4))
+    depthwise, pointwise, noise, bias = map(torch.randn, ((4, 1, 3, 3), (4, 4), (16, 16, 1), (1, 4)))
+    weights = mobile_layers.Weights(
+        depthwise, torch.cat([pointwise, torch.ones(1, 4), bias]), F.pad(noise, (0, 1), value=1)
+    )
 
     def streamed():
         strips = mobile_layers.upsampled([x.clone()], up)
@@ -65,8 +68,8 @@ def test_strips_give_the_image_and_gradients_of_plain_convolutions(monkeypatch, 
 
     low, b, a, d = (x * up[:, None, None] / 2).permute(0, 3, 1, 2).chunk(4, 1)
     corners = torch.stack([low + a + b + d, low + a - b - d, low - a + b - d, low - a - b + d], 2).flatten(1, 2)
-    spread = F.conv2d(F.pixel_shuffle(corners, 2) * style[..., None, None], weights.depthwise, padding=1, groups=4)
-    plain = F.leaky_relu(spread.permute(0, 2, 3, 1) @ weights.pointwise + weights.noise[..., None] + weights.bias, 0.2)
+    spread = F.conv2d(F.pixel_shuffle(corners, 2) * style[..., None, None], depthwise, padding=1, groups=4)
+    plain = F.leaky_relu(spread.permute(0, 2, 3, 1) @ pointwise + noise + bias, 0.2)
     probe = torch.randn_like(plain)
     gradients = (torch.autograd.grad((y * probe).sum(), (x, up, style)) for y in (streamed(), plain))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)

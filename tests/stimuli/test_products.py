@@ -14,4 +14,5 @@ def test_products_and_their_gradients_are_pytorchs(rows, inputs, outputs):
     ours, theirs, slope = FrozenLinear(layer)(x), layer(x), torch.randn(2, rows, outputs)
     torch.testing.assert_close(ours, theirs)
     torch.testing.assert_close(torch.autograd.grad(ours, x, slope), torch.autograd.grad(theirs, x, slope))
-    torch.testing.assert_close(product(x[0].detach(), layer.weight.T, layer.bias.repeat(rows, 1)), theirs[0])
+    activated = torch.nn.functional.leaky_relu(theirs[0] - layer.bias, 0.2)
+    torch.testing.assert_close(product(x[0].detach(), layer.weight.T, 0.2), activated)
