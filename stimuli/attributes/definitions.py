@@ -1,7 +1,6 @@
 """What each built-in attribute means, and where on the face its head may look. Needs no torch."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 HAIR = ("crown", "forehead", "ears", "left", "right")
 EYES = ("brows", "eyes")
@@ -16,8 +15,8 @@ class Definition:
     description: str
     zones: tuple[str, ...]
     """Names from `zones.ZONES`; "whole" is the image-wide feature."""
-    reach: Literal["few", "many", "all"] = "few"
-    """How many channels its edit needs. On few, `male` is mostly a beard; on fewer than all, a turning head bends."""
+    broad: bool = False
+    """Whether its edit needs every channel. On a few, `male` is mostly a beard and a turning head bends."""
 
 
 CELEBA = {
@@ -39,7 +38,7 @@ CELEBA = {
     "gray_hair": Definition("grey or white hair", ("crown", "ears")),
     "heavy_makeup": Definition("obvious make-up on the eyes and lips", (*EYES, "cheeks", "mouth")),
     "high_cheekbones": Definition("high, prominent cheeks", ("cheeks",)),
-    "male": Definition("a masculine appearance", HEAD, "many"),
+    "male": Definition("a masculine appearance", HEAD, broad=True),
     "mouth_slightly_open": Definition("parted lips", ("mouth",)),
     "mustache": Definition("a moustache", ("nose", "mouth")),
     "narrow_eyes": Definition("narrowed or squinting eyes", ("eyes",)),
@@ -71,10 +70,10 @@ PERCEPTION = {
     "frowning": Definition("lowered, knitted brows", ("forehead", *EYES)),
     "gaze_left": Definition("irises towards the picture's left corners of the eyes", ("eyes",)),
     "gaze_right": Definition("irises towards the picture's right corners of the eyes", ("eyes",)),
-    "head_down": Definition("the head tipped down", (*FACE, "ears"), "all"),
-    "head_turn_left": Definition("the head turned to the picture's left", ALL, "all"),
-    "head_turn_right": Definition("the head turned to the picture's right", ALL, "all"),
-    "head_up": Definition("the chin raised", (*FACE, "ears"), "all"),
+    "head_down": Definition("the head tipped down", (*FACE, "ears"), broad=True),
+    "head_turn_left": Definition("the head turned to the picture's left", ALL, broad=True),
+    "head_turn_right": Definition("the head turned to the picture's right", ALL, broad=True),
+    "head_up": Definition("the chin raised", (*FACE, "ears"), broad=True),
     "long_hair": Definition("hair that hangs below the jaw", ("ears", "left", "right", "neck")),
     "mouth_wide_open": Definition("a dropped jaw, with a gap between the teeth", ("mouth", "chin")),
     "raised_eyebrows": Definition("eyebrows lifted high above the eyes", ("forehead", *EYES)),

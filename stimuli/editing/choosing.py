@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from stimuli.attributes.fitting import matched_on, matching_weights
 from stimuli.attributes.heads import Head, Heads, load_heads
 from stimuli.editing.channels import Score, editable, moved, seen
+from stimuli.editing.library import MAX_STRENGTH
 from stimuli.generators.base import Generator
 from stimuli.rendering import in_lanes
 
@@ -21,6 +22,8 @@ RELATED = 0.3
 SPARING = 20
 HELD_REGIONS = {"background": 0.1, "skin": 0.15}
 """Their brightness is spared too. A change of this size in R + G + B counts as one standard deviation."""
+HELD_CORRELATION, RIDGE = 0.6, 100
+"""A regression holds attributes that correlate less than this. It trusts them once it has about this many faces."""
 LENGTHS = tuple(2.1 * 1.24**n for n in range(8))
 """The lengths, in standard deviations, among which an edit is calibrated."""
 CLEAR = 1.5
@@ -60,22 +63,31 @@ def natural_difference(generator: Generator, examples: Examples) -> Tensor:
     return signed @ generator.styles(examples.wplus) / generator.style_sigma
 
 
-def choose_channels(generator: Generator, gradient: Tensor, difference: Tensor, count: int = CHANNELS) -> Tensor:
+def natural_slope(generator: Generator, examples: Examples) -> Tensor:
+    """How each channel changes with one standard deviation of a built-in attribute while unrelated ones stay put."""
+    heads = load_heads(generator.device)
+    scores, own = (examples.logits - examples.logits.mean(0)) / heads.spread, heads.names.index(examples.name)
+    held = scores[:, torch.corrcoef(scores.T)[own].abs() < HELD_CORRELATION]
+    known = torch.cat([scores[:, own, None], held], 1)
+    ridge = torch.cat([scores.new_zeros(1), scores.new_full(held.shape[1:], RIDGE)]).diag()
+    styles = generator.styles(examples.wplus) / generator.style_sigma
+    return torch.linalg.solve(known.T @ known + ridge, known.T @ (styles - styles.mean(0)))[0]
+
+
+def choose_channels(generator: Generator, gradient: Tensor, difference: Tensor) -> Tensor:
     """A direction of unit length on the channels that both cause the attribute and vary with it.
 
     The gradient alone also finds channels that merely fool the classifier, and the difference alone finds all that
     goes with the attribute. Their product is each channel's part in the classifier's gap between the two groups.
     """
     part = (gradient * generator.style_sigma * difference * editable(generator)).clamp(min=0)
-    top = part.topk(min(count, len(part)))
+    top = part.topk(min(CHANNELS, len(part)))
     direction = torch.zeros_like(part)
     direction[top.indices] = top.values.sqrt() * difference[top.indices].sign()
     return F.normalize(direction, dim=0)
 
 
-def spare_others(
-    generator: Generator, direction: Tensor, gradient: Tensor, others: Mapping[str, Tensor], related: float = RELATED
-) -> Tensor:
+def spare_others(generator: Generator, direction: Tensor, gradient: Tensor, others: Mapping[str, Tensor]) -> Tensor:
     """Reweight a direction's channels so that, to first order, it does as much to its attribute and less to others.
 
     `others` holds the mean gradients of built-in attributes and regions. No channel joins or changes sign.
@@ -84,7 +96,7 @@ def spare_others(
     slopes = [
         others[name] * unit / spread for name, spread in zip(heads.names, heads.spread, strict=True) if name in others
     ]
-    unrelated = [slope for slope in slopes if torch.cosine_similarity(slope, gradient * unit, 0).abs() < related]
+    unrelated = [slope for slope in slopes if torch.cosine_similarity(slope, gradient * unit, 0).abs() < RELATED]
     unrelated += [others[name] * unit / size for name, size in HELD_REGIONS.items() if name in others]
     used = direction.nonzero()[:, 0]
     if not unrelated or not len(used):
@@ -152,5 +164,5 @@ def calibrate(trial: Trial, direction: Tensor) -> Tensor:
 
 
 def safe_reverse(trial: Trial, direction: Tensor) -> float:
-    """How much of an edit can be taken from faces that already lack the attribute."""
-    return next((amount for amount in (1, 0.7, 0.5) if trial(-amount * direction)[1]), 0.3)
+    """How much of an edit can be taken from faces that already lack the attribute, at the slider's end."""
+    return next((amount for amount in (1, 0.7, 0.5) if trial(-MAX_STRENGTH * amount * direction)[1]), 0.3)

@@ -12,13 +12,13 @@ from stimuli.attributes.definitions import ATTRIBUTES
 from stimuli.editing import channels
 from stimuli.editing.channels import Score, as_channels
 from stimuli.editing.choosing import (
-    LENGTHS,
     Examples,
     Trial,
     calibrate,
     choose_channels,
     look,
     natural_difference,
+    natural_slope,
     safe_reverse,
     spare_others,
 )
@@ -31,6 +31,8 @@ from stimuli.rendering import in_lanes
 FIRST_SEED = 100_000
 POSITIVES, FEWEST_POSITIVES, MOST_FACES = 30, 8, 1000
 TRIED_FACES = 5
+BROAD_CHANGE = 2.15
+"""How far an edit on every channel is predicted to move its attribute, in standard deviations."""
 
 
 def find_examples(generator: Generator, name: str, score: Score, progress: Progress = silent) -> Examples:
@@ -61,20 +63,13 @@ def detect_gradient(generator: Generator, score: Score, positives: Tensor, progr
     )
 
 
-def automatic_direction(
-    generator: Generator, examples: Examples, gradient: Tensor, others: Mapping[str, Tensor]
-) -> Tensor:
-    """What `calibrate` then scales."""
-    difference = natural_difference(generator, examples)
+def automatic_direction(trial: Trial, examples: Examples, gradient: Tensor, others: Mapping[str, Tensor]) -> Tensor:
+    generator = trial.generator
+    if examples.name in ATTRIBUTES and ATTRIBUTES[examples.name].broad:
+        return BROAD_CHANGE * natural_slope(generator, examples) * channels.editable(generator)
     others = {name: other for name, other in others.items() if name not in examples.name.split("_")}  # as in pale_skin
-    reach = ATTRIBUTES[examples.name].reach if examples.name in ATTRIBUTES else "few"
-    if reach == "all":
-        return difference * channels.editable(generator) * (difference.abs() > 0.1) * 0.8 / LENGTHS[-1]
-    if reach == "many":
-        return 2.2 * spare_others(
-            generator, choose_channels(generator, gradient, difference, 600), gradient, others, 0.8
-        )
-    return spare_others(generator, choose_channels(generator, gradient, difference), gradient, others)
+    chosen = choose_channels(generator, gradient, natural_difference(generator, examples))
+    return calibrate(trial, spare_others(generator, chosen, gradient, others))
 
 
 def attribute_edit(
@@ -82,7 +77,7 @@ def attribute_edit(
 ) -> Edit:
     """All three methods. `others` holds the mean gradients of what the automatic edit should spare."""
     trial = Trial(generator, score, examples.draw(False, TRIED_FACES))
-    direction = calibrate(trial, automatic_direction(generator, examples, gradient, others))
+    direction = automatic_direction(trial, examples, gradient, others)
     top = channels.candidates(generator, gradient)
     multi = channels.multi_channel(generator, gradient, top)
     multi = multi * min(direction.norm() / multi.norm(), 2 * MAX_SIGMAS / multi.abs().max())

@@ -1,6 +1,8 @@
 """Detect the default generator's edits: `python -m stimuli.training.edits --cache DIR`, after the heads."""
 
 import argparse
+import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,16 +11,22 @@ from torch import Tensor
 
 from stimuli.attributes.definitions import ATTRIBUTES, FAULTS
 from stimuli.attributes.heads import load_heads
+from stimuli.build.faces import build_faces
+from stimuli.editing.channels import as_channels, as_direction, moved
 from stimuli.editing.choosing import Examples
-from stimuli.editing.detection import attribute_edit, detect_gradient
+from stimuli.editing.detection import FIRST_SEED, attribute_edit, detect_gradient
 from stimuli.editing.library import SHIPPED, Edit, save_edit
 from stimuli.editing.regions import detect_region
 from stimuli.generators import load_generator
 from stimuli.generators.base import Generator
 from stimuli.regions import REGIONS
+from stimuli.sets import FaceSettings
+from stimuli.training.background import keep_grey, mean_error
 from stimuli.training.heads import load_features, read_labels, training_latents
 
-POSITIVES = 12
+POSITIVES, GREY_FACES = 12, 48
+TOLERATED = 1.5
+"""The edited faces' mean background error, in levels, past which an edit is corrected."""
 WITHHELD = {
     "bags_under_eyes",
     "bald",
@@ -29,7 +37,6 @@ WITHHELD = {
     "double_chin",
     "frowning",
     "gray_hair",
-    "head_down",
     "heavy_makeup",
     "high_cheekbones",
     "long_hair",
@@ -73,6 +80,23 @@ def shipped(edit: Edit) -> Edit:
     return replace(edit, info=edit.info.model_copy(update=update | ({"moves": {}} if name in WITHHELD else {})))
 
 
+def ship_attributes(generator: Generator, edits: Iterable[Edit]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        made = build_faces(Path(scratch, "faces"), FaceSettings(count=GREY_FACES, first_seed=FIRST_SEED))
+        faces = generator.styles(torch.from_numpy(made.latents(made.accepted)))
+    for edit in map(shipped, edits):
+        if moves := edit.info.moves:
+            direction = as_direction(generator, moves["auto"])
+            if (error := mean_error(generator, moved(generator, faces, direction))) > TOLERATED:
+                corrected = keep_grey(generator, faces, direction, edit.info.reverse)
+                if mean_error(generator, moved(generator, faces, corrected)) < error:
+                    direction = corrected
+            moves = moves | {"auto": as_channels(generator, direction)}
+        info = edit.info.model_copy(update={"moves": moves})
+        save_edit(SHIPPED, generator.digest, replace(edit, info=info))
+        print(info.name, *(channel.name for channel in info.candidates[:3]), flush=True)
+
+
 def main(cache: Path) -> None:
     generator = load_generator()
     heads, examples = load_heads(generator.device), pool_examples(generator, pool_logits(cache))
@@ -84,10 +108,8 @@ def main(cache: Path) -> None:
         edit = detect_region(generator, region)
         gradients[region] = torch.from_numpy(edit.arrays["gradient"]).to(generator.device)
         save_edit(SHIPPED, generator.digest, shipped(edit))
-    for name in names:
-        edit = attribute_edit(generator, heads.score(name), examples[name], gradients[name], gradients)
-        save_edit(SHIPPED, generator.digest, shipped(edit))
-        print(name, *(channel.name for channel in edit.info.candidates[:3]), flush=True)
+    edits = (attribute_edit(generator, heads.score(name), examples[name], gradients[name], gradients) for name in names)
+    ship_attributes(generator, edits)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from stimuli.attributes.heads import load_heads
 from stimuli.build.edits import build_edits
 from stimuli.build.faces import build_faces
 from stimuli.editing import channels
-from stimuli.editing.choosing import choose_channels, spare_others
+from stimuli.editing.choosing import Examples, choose_channels, natural_slope, spare_others
 from stimuli.editing.define import define_attribute
 from stimuli.editing.detection import detect_gradient
 from stimuli.editing.editor import Editor
@@ -145,6 +145,24 @@ def test_an_edit_set_is_graded_grey_and_measured_in_style_space(editor, tmp_path
     first, last = (np.asarray(Image.open(edits.frame_path(0, step))) for step in (0, 2))
     assert background_error(last) < 2
     assert dict(editor.what_moved(first, last))["smiling"] > 1
+
+
+def test_a_change_of_pose_keeps_backgrounds_grey(editor, tmp_path):
+    faces = build_faces(tmp_path / "faces", FaceSettings(count=3, rules=(), first_seed=1))
+    latents = torch.from_numpy(faces.latents(faces.accepted))
+    assert np.mean([background_error(editor.render(w, {"head_up": 1}, size=256)) for w in latents]) < 2
+
+
+def test_a_broad_edit_leaves_out_what_merely_goes_with_its_attribute(generator):
+    heads, random = load_heads(generator.device), torch.Generator().manual_seed(0)
+    scores = torch.randn(2000, len(heads.names), generator=random).to(generator.device)
+    up, smiling = (scores[:, heads.names.index(name)] for name in ("head_up", "smiling"))
+    smiling += 0.5 * up
+    own, other = generator.latents([0, 1]) - generator.w_mean
+    wplus = generator.w_mean + up[:, None, None] * own + smiling[:, None, None] * other
+    slope = natural_slope(generator, Examples("head_up", wplus, up > 0, scores * heads.spread))
+    expected = (generator.styles(own[None]) - generator.styles(0 * own[None]))[0] / generator.style_sigma
+    assert (slope - expected).norm() < 0.1 * expected.norm()
 
 
 def test_sparing_keeps_the_gain_and_drops_a_side_effect(generator):
