@@ -24,7 +24,7 @@ def mean_error(generator: Generator, faces: Tensor) -> float:
 
 
 def keep_grey(generator: Generator, faces: Tensor, direction: Tensor, reverse: float) -> Tensor:
-    """Project the edit as a face is projected: towards its own results, either way, with the background filled again."""
+    """Project the edit as a face is projected: towards its results, either way, with the background filled again."""
     cases = [(face, amount) for face in faces for amount in (1, -reverse)]
 
     def target(case: tuple[Tensor, float]) -> Tensor:

@@ -147,6 +147,17 @@ def test_an_edit_set_is_graded_grey_and_measured_in_style_space(editor, tmp_path
     assert dict(editor.what_moved(first, last))["smiling"] > 1
 
 
+def test_an_edit_set_leaves_out_faces_whose_background_returns(editor, tmp_path):
+    faces = build_faces(tmp_path / "faces", FaceSettings(count=3, rules=(), first_seed=9000))
+    latents = dict(zip(faces.accepted, torch.from_numpy(faces.latents(faces.accepted)), strict=True))
+    grey = {face for face, w in latents.items() if background_error(editor.render(w, {"male": 1}, size=512)) <= 3}
+    settings = EditSettings(faces="faces", attribute="male", steps=1, feature_distance=False)
+    edits = build_edits(tmp_path / "edits", settings, editor.library)
+    assert {face for (face,) in edits.info.sequences} == grey < set(edits.info.faces)
+    with pytest.raises(StimulusError, match=f"leaves {len(grey)} of the 3 faces within 3 levels"):
+        build_edits(tmp_path / "all", settings.model_copy(update={"count": 3}), editor.library)
+
+
 def test_a_change_of_pose_keeps_backgrounds_grey(editor, tmp_path):
     faces = build_faces(tmp_path / "faces", FaceSettings(count=3, rules=(), first_seed=1))
     latents = torch.from_numpy(faces.latents(faces.accepted))
