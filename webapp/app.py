@@ -8,6 +8,7 @@ from webapp import participant
 from webapp.config import load_config
 from webapp.database import db, init_database
 from webapp.http import init_http
+from webapp.participant.static_cache import StaticCache
 from webapp.runs.shortcut import SaveShortcut
 from webapp.studio import init_studio
 
@@ -24,6 +25,7 @@ def create_app() -> Flask:
     app.register_blueprint(participant.blueprint)
     app.add_url_rule("/", view_func=index)
     app.add_url_rule("/healthz", view_func=healthz)
+    app.wsgi_app = StaticCache(app.wsgi_app)  # type: ignore[method-assign]
     app.wsgi_app = SaveShortcut(app)  # type: ignore[method-assign]
     return app
 

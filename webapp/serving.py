@@ -43,6 +43,7 @@ class WebServer(BaseApplication):
             "graceful_timeout": FINISH_SECONDS,
             "control_socket_disable": True,
             "loglevel": "warning",
+            "post_fork": lambda _arbiter, worker: _keep_to_one_core(worker.age),
         }
         super().__init__()
 
@@ -128,6 +129,14 @@ def _run_web(listener: socket.socket, processes: int) -> None:
     wanted = 2 * CONNECTIONS if hard == resource.RLIM_INFINITY else min(2 * CONNECTIONS, hard)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     _exit_on_user_error(WebServer(listener, processes).run)
+
+
+def _keep_to_one_core(number: int) -> None:
+    """A process's threads take turns at the interpreter, which is cheaper on one core and without interruptions."""
+    with suppress(AttributeError, OSError):  # Linux only
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cores[number % len(cores)]})
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _run_worker() -> None:

@@ -7,7 +7,7 @@ from webapp.http import json_error
 from webapp.participant.routing import blueprint, get_run
 from webapp.runs import ending
 from webapp.runs.saving import parse, save_answers
-from webapp.runs.script import RunEndedError, script_for
+from webapp.runs.script import RunEndedError, image_pack
 from webapp.runs.visits import Device, begin_visit
 
 
@@ -23,7 +23,7 @@ def begin(token: str) -> ResponseReturnValue:
 
 @blueprint.get("/r/<secret:token>/images/<int:pack>")
 def images(token: str, pack: int) -> ResponseReturnValue:
-    body = script_for(token).pack(pack) or abort(404)
+    body = image_pack(token, pack) or abort(404)
     return Response(body, mimetype="application/octet-stream", headers={"Cache-Control": "private, max-age=86400"})
 
 

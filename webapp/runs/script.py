@@ -1,6 +1,7 @@
 """A run's plan with its study's settings: what is shown, and how an answer becomes a row."""
 
 import json
+import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,6 +31,8 @@ _BY_TOKEN = (
     .join_from(Run.__table__, Study.__table__)
     .where(Run.__table__.c.token == sa.bindparam("token"))
 )
+
+_HAS_PLAN = sa.select(Run.__table__.c.plan.is_not(None)).where(Run.__table__.c.token == sa.bindparam("token"))
 
 
 class RunEndedError(UserError):
@@ -66,6 +69,10 @@ class Script:
     def practice_length(self) -> int:
         return next(index for index, trial in enumerate(self.plan) if "practice" not in trial)
 
+    @cached_property
+    def images(self) -> tuple[str, ...]:
+        return tuple(sys.intern(file) for trial in self.plan for file in trial["images"])
+
     def for_browser(self) -> list[dict[str, Any]]:
         """Images are numbered in the order of showing, repeats afresh, so that their numbers reveal nothing."""
         task = TASKS[self.settings.task]
@@ -79,8 +86,8 @@ class Script:
     def pack(self, number: int) -> bytes:
         """Consecutive images, each preceded by its length. Empty past the last."""
         folder = set_folder(sets_dir(), self.settings.stimulus_set)
-        files = [file for trial in self.plan for file in trial["images"]]
-        made, wanted = (folder / "set.json").stat().st_mtime_ns, files[number * PACK_SIZE : (number + 1) * PACK_SIZE]
+        made = (folder / "set.json").stat().st_mtime_ns
+        wanted = self.images[number * PACK_SIZE : (number + 1) * PACK_SIZE]
         return b"".join(_framed_image(str(folder), file, made) for file in wanted)
 
     def row(self, answer: Answer[Any]) -> dict[str, Any]:
@@ -128,9 +135,16 @@ def script_for(token: str) -> Script:
     return Script(*_read(db.session.connection(), token))
 
 
+def image_pack(token: str, number: int) -> bytes:
+    with db.engine.connect() as connection:
+        if not connection.scalar(_HAS_PLAN, {"token": token}):
+            raise RunEndedError
+    return remembered_script(token).pack(number)
+
+
 @lru_cache(maxsize=4096)
 def remembered_script(token: str) -> Script:
-    """For saves. A run's plan never changes, but the run may have been withdrawn or erased since it was read."""
+    """For saves and images. A run's plan never changes, but the run may since have been withdrawn or erased."""
     with db.engine.connect() as connection:
         settings, plan = _read(connection, token)
     return Script(settings, PackedPlan(plan))

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from webapp.database import db
@@ -26,6 +27,8 @@ def run_apart(
 
 def _run(work: Callable[..., Value], study_id: int, args: tuple, kwargs: dict) -> Value:
     os.nice(10)
+    with suppress(AttributeError, OSError):  # on Linux it would inherit the web process's one core
+        os.sched_setaffinity(0, range(os.cpu_count() or 1))
     from webapp.app import create_app
 
     with create_app().app_context():
