@@ -118,9 +118,9 @@ def as_channels(generator: Generator, direction: Tensor, order: Tensor | None = 
 
 
 def as_direction(generator: Generator, channels: Iterable[Channel]) -> Tensor:
-    direction = torch.zeros(generator.channels)
+    direction = [0.0] * generator.channels
     for move in channels:
         if move.layer >= len(generator.layers) or move.channel >= generator.layers[move.layer].channels:
             raise StimulusError(f"The generator {generator.name!r} has no channel {move.name}.")
         direction[generator.layers[move.layer].start + move.channel] = move.sigmas
-    return direction.to(generator.device)
+    return torch.tensor(direction, device=generator.device)

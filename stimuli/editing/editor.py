@@ -83,24 +83,13 @@ class Editor:
 
         A name such as `6_501` is that one channel, and its strength is in standard deviations.
         """
-        if single := re.fullmatch(CHANNEL_PATTERN, name):
-            _check_strength(strength, MAX_SIGMAS)
-            return (Channel(layer=int(single[1]), channel=int(single[2]), sigmas=strength),)
-        _check_strength(strength, 1 if method == "single" else MAX_STRENGTH)
-        if name in FAULTS:
-            raise StimulusError(f"{name} is a fault that screening looks for, not an edit.")
-        info = self.find(name).info
-        if method not in info.moves:
-            why = "is a region, with no one direction" if info.kind == "region" else "has no edit that works reliably"
-            raise StimulusError(
-                f"{info.name} {why}. You can move one of its channels, such as {info.candidates[0].name}."
-            )
-        scale = strength * (info.reverse if strength < 0 and method != "single" else 1)
-        return tuple(move.model_copy(update={"sigmas": move.sigmas * scale}) for move in info.moves[method])
+        channels, scale = self._slider(name, strength, method)
+        return tuple(move.model_copy(update={"sigmas": move.sigmas * scale}) for move in channels)
 
     def direction(self, strengths: Mapping[str, float], method: Method = "auto") -> Tensor:
         """Several sliders together. Where they share a channel, it goes no further than the furthest would take it."""
-        parts = [as_direction(self.generator, self.moves(name, value, method)) for name, value in strengths.items()]
+        sliders = (self._slider(name, value, method) for name, value in strengths.items())
+        parts = [scale * as_direction(self.generator, channels) for channels, scale in sliders]
         stacked = torch.stack([torch.zeros_like(self.generator.style_sigma), *parts])
         return stacked.amax(0) + stacked.amin(0)
 
@@ -121,6 +110,22 @@ class Editor:
         logits = heads(torch.stack([from_uint8(before), from_uint8(after)]).to(self.generator.device))
         changes = zip(heads.names, drift(heads, logits[0], logits[1]).tolist(), strict=True)
         return sorted((change for change in changes if change[0] not in FAULTS), key=lambda change: -abs(change[1]))
+
+    def _slider(self, name: str, strength: float, method: Method) -> tuple[tuple[Channel, ...], float]:
+        """Its moves at strength 1, and what to multiply them by."""
+        if single := re.fullmatch(CHANNEL_PATTERN, name):
+            _check_strength(strength, MAX_SIGMAS)
+            return (Channel(layer=int(single[1]), channel=int(single[2]), sigmas=1),), strength
+        _check_strength(strength, 1 if method == "single" else MAX_STRENGTH)
+        if name in FAULTS:
+            raise StimulusError(f"{name} is a fault that screening looks for, not an edit.")
+        info = self.find(name).info
+        if method not in info.moves:
+            why = "is a region, with no one direction" if info.kind == "region" else "has no edit that works reliably"
+            raise StimulusError(
+                f"{info.name} {why}. You can move one of its channels, such as {info.candidates[0].name}."
+            )
+        return info.moves[method], strength * (info.reverse if strength < 0 and method != "single" else 1)
 
     def _detect(self, name: str, score: Score, description: str, progress: Progress) -> Edit:
         edit = detect_attribute(

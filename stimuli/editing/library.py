@@ -3,8 +3,10 @@
 `library` is the folder in which a user's own are kept. Both it and the shipped folder hold GENERATOR/NAME.npz.
 """
 
+import io
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -88,7 +90,12 @@ def edit_files(library: Path, generator_hash: str) -> dict[str, Path]:
 
 
 def read_edit(file: Path) -> Edit:
-    with np.load(file) as stored:
+    return _parsed(file.read_bytes())
+
+
+@lru_cache(maxsize=256)
+def _parsed(content: bytes) -> Edit:
+    with np.load(io.BytesIO(content)) as stored:
         arrays = dict(stored)
     return Edit(EditInfo.model_validate_json(arrays.pop("info").tobytes()), arrays)
 

@@ -60,6 +60,9 @@ class Known(BaseModel):
 
     digest: str
     edits: dict[str, EditInfo]
+    """Their `moves` name the methods but list no channels, which run to thousands."""
+    sizes: dict[str, int]
+    """How many channels each automatic edit moves."""
     undetected: list[str]
 
     @property

@@ -30,7 +30,9 @@ def known(generator: str) -> Known:
     editor = editor_for(generator)
     edits = {name: info for name, info in editor.known().items() if name not in FAULTS}
     undetected = [name for name in (*ATTRIBUTES, *REGIONS) if name not in edits and name not in FAULTS]
-    return Known(digest=editor.generator.digest, edits=edits, undetected=undetected)
+    sizes = {name: len(info.moves.get("auto", ())) for name, info in edits.items()}
+    edits = {name: info.model_copy(update={"moves": dict.fromkeys(info.moves, ())}) for name, info in edits.items()}
+    return Known(digest=editor.generator.digest, edits=edits, sizes=sizes, undetected=undetected)
 
 
 def detect(generator: str, name: str, progress: Progress) -> None:
